@@ -50,6 +50,16 @@ TEST(Sampling, GoesOnWhileTheMedianIsUncertain) {
   EXPECT_FALSE(has_enough_samples({.repeats = 6}, {steady}, Seconds{9}));
 }
 
+TEST(Sampling, ScreensWithThreeSamplesOnlyIfTheirMedianIsUndisturbed) {
+  const Sampling screening{.time_limit = Seconds{1}, .screening = true};
+  const std::vector one_disturbed{Seconds{1.005}, Seconds{2}, Seconds{1}};
+  const std::vector two_disturbed{Seconds{2}, Seconds{2}, Seconds{1}};
+  EXPECT_TRUE(has_enough_samples(screening, {one_disturbed}, Seconds{0.1}));
+  EXPECT_FALSE(has_enough_samples(screening, {one_disturbed, two_disturbed}, Seconds{0.1}));
+  EXPECT_FALSE(has_enough_samples(screening, {{Seconds{1}, Seconds{1}}}, Seconds{0.1}));
+  EXPECT_FALSE(has_enough_samples({.time_limit = Seconds{1}}, {one_disturbed}, Seconds{0.1}));
+}
+
 Fit fit_of(const char* sizes) {
   std::vector<Cell> cells;
   for (const Bytes size : parse_sizes(sizes)) {

@@ -15,6 +15,7 @@ struct Sampling {
   Seconds warm_up{};         ///< for links that have been idle
   bool always_warm = false;  ///< for all links
   bool keep_raw = false;
+  bool screening = false;  ///< three samples are enough if their median is within 1% of the fastest
 };
 
 /// Sampling stops when every flow's median is known to 1%, or when time is up.

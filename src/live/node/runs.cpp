@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// The times are short: a link that is still asleep, or that was disturbed, looks slow and is retested.
-constexpr Sampling screening{.time_limit = 8ms, .warm_up = 5ms};
+constexpr Sampling screening{.time_limit = 8ms, .warm_up = 2ms, .screening = true};
 
 /// Where NVML does not start on a machine that has GPUs, that is the machine's verdict.
 RunOutcome perform_for_verdict(const RunOptions& options, LiveRun::Work work,

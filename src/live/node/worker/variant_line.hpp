@@ -43,6 +43,7 @@ void fields(auto visit, Sampling& sampling) {
   visit("time_limit", sampling.time_limit);
   visit("warm_up", sampling.warm_up);
   visit("always_warm", sampling.always_warm);
+  visit("screening", sampling.screening);
   visit("keep_raw", sampling.keep_raw);
 }
 
