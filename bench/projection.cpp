@@ -1,8 +1,10 @@
 // Projects how long a cluster takes, from the real schedules and a table of start-up costs.
 //
-//   projection [NAME=SECONDS]...   accepting 1,024 GPUs; exits with 1 if that misses the target
-//   projection host                a check of 8 H100, beside nvbandwidth; exits with 1 if that misses the
-//   target projection modes               each mode on 10,000 GPUs
+//   projection [NAME=SECONDS]...   accepting 1,024 GPUs
+//   projection host                a check of 8 H100, beside nvbandwidth
+//   projection modes               each mode on 10,000 GPUs
+//
+// The first two exit with 1 if they miss their target.
 
 #include <fmt/format.h>
 
@@ -43,7 +45,9 @@ std::vector<Cost> usual_costs() {
           {"cuda", 110ms, "measured", "a process starts CUDA, for each GPU that it sees"},
           {"context", 77ms, "measured", "a context and its buffers"},
           {"exit", 85ms, "measured", "a process ends, for each context"},
-          {"nccl-pair", 1s, "assumed", "NCCL connects two ranks"},
+          {"queue", 30ms, "measured", "a context makes and ends one more hardware queue"},
+          {"nccl-load", 500ms, "measured", "NCCL loads its kernels, in all processes at once"},
+          {"nccl-pair", 120ms, "measured", "NCCL connects two ranks, over sockets"},
           {"nccl-all", 10s, "assumed", "NCCL connects 1,024 ranks"},
           {"round", 10ms, "assumed", "rank 0 orders a round and collects it"}};
 }
@@ -110,11 +114,17 @@ class ClusterAcceptance {
 
  private:
   static constexpr int hosts = 128;
+  static constexpr int queues_of_a_check = 2;
+  static constexpr int default_queues = 8;
+  static constexpr int queues_of_a_rail = 32;
 
   Seconds cost(std::string_view name) const { return std::ranges::find(costs_, name, &Cost::name)->time; }
   /// The driver is taken to serve the GPUs of a host one after the other.
-  Seconds processes_of_a_host() const {
-    return (cost("cuda") + cost("context") + cost("exit")) * gpus_per_host;
+  Seconds contexts_of_a_host(int queues) const {
+    return (cost("context") + cost("queue") * (queues - queues_of_a_check)) * gpus_per_host;
+  }
+  Seconds processes_of_a_host(int queues) const {
+    return (cost("cuda") + cost("exit")) * gpus_per_host + contexts_of_a_host(queues);
   }
   NetworkPace pace(Bandwidth rate) const { return {.round = cost("round"), .rate = rate}; }
 
@@ -126,18 +136,18 @@ class ClusterAcceptance {
 
   Step within_hosts() const {
     const Schedule schedule = plan_check(result_.hosts.front(), gpus_of(1)).schedule;
-    return {"Within the hosts", schedule.size(), processes_of_a_host(), guess_duration(schedule, {})};
+    return {"Within the hosts", schedule.size(), processes_of_a_host(queues_of_a_check), guess_duration(schedule, {})};
   }
 
   Step all_reduce() const {
     constexpr int most_runs = 25;
     const Bytes bytes = saturating_size(result_, gpus_of(hosts));
-    return {"All-reduce", 1, processes_of_a_host() + cost("nccl-all"),
+    return {"All-reduce", 1, processes_of_a_host(default_queues) + cost("nccl-load") + cost("nccl-all"),
             bytes * 2 / (delivered_rate * gpus_per_host) * most_runs};
   }
 
   Step between_ranks() const {
-    Step step{"Between ranks", 0, cost("context") * gpus_per_host};
+    Step step{"Between ranks", 0, contexts_of_a_host(default_queues)};
     check_ranks(gpus_of(hosts), on_different_hosts, Path::staged_mpi, [&](const Round& round) {
       ++step.rounds;
       step.measuring += guess_duration(round, {.least_time = 2ms, .time_limit = 30ms}, pace({20}));
@@ -153,7 +163,7 @@ class ClusterAcceptance {
         connected_.insert({{static_cast<int>(from)}, {static_cast<int>(to)}});
     }
     const std::size_t rounds = turns.size() * gpus_per_host + 1;
-    return {"Rails", rounds, processes_of_a_host() + cost("nccl-pair") * turns.size(),
+    return {"Rails", rounds, processes_of_a_host(queues_of_a_rail) + cost("nccl-load") + cost("nccl-pair") * turns.size(),
             rail_round(rail_sampling) * rounds};
   }
 
@@ -217,7 +227,7 @@ bool project_host(const std::vector<Cost>& costs) {
   constexpr Seconds target = 3s;
   // Measured on one H100, as docs/benchmarks.md says.
   constexpr Seconds eight_contexts = 525ms + 260ms;
-  constexpr Seconds peer_for_one_gpu = 12.1s;
+  constexpr Seconds peer_for_one_gpu = 9s;
   // For each pair and test, nvbandwidth takes 3 samples of 4 + 16 copies of 512 MiB [its common.h and
   // memcpy.cpp].
   constexpr Bytes peer_for_one_pair = mebibytes(512) * 3 * (4 + 16);
