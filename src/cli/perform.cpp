@@ -2,7 +2,7 @@
 
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "core/analysis/pinned_nic.hpp"
+#include "core/model/pinned_nic.hpp"
 #include "live/cluster/coordinator/coordinator.hpp"
 #include "live/node/runs.hpp"
 #include "live/nvidia/nccl.hpp"

@@ -1,6 +1,6 @@
 #include "core/analysis/network.hpp"
-#include "core/analysis/pinned_nic.hpp"
 #include "core/expect/network/network_thresholds.hpp"
+#include "core/model/pinned_nic.hpp"
 
 #include <algorithm>
 #include <iterator>

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/analysis/pinned_nic.hpp"
 #include "core/judge/network/retests.hpp"
+#include "core/model/pinned_nic.hpp"
 #include "live/cluster/fabric/rank_loader.hpp"
 
 namespace gpulink {

@@ -6,9 +6,9 @@
 #include <map>
 #include <set>
 
-#include "core/analysis/pinned_nic.hpp"
 #include "core/base/enumerate.hpp"
 #include "core/base/error.hpp"
+#include "core/model/pinned_nic.hpp"
 
 namespace gpulink {
 namespace {

@@ -10,7 +10,7 @@
 #include <charconv>
 #include <memory>
 
-#include "core/analysis/pinned_nic.hpp"
+#include "core/model/pinned_nic.hpp"
 #include "live/os/file_descriptor.hpp"
 
 namespace gpulink {

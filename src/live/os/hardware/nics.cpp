@@ -16,6 +16,7 @@
 #include <sstream>
 
 #include "core/base/error.hpp"
+#include "core/model/pinned_nic.hpp"
 #include "live/os/hardware/system_files.hpp"
 
 namespace gpulink {
@@ -109,8 +110,7 @@ std::vector<InterfaceAddress> read_all_interface_addresses() {
     const bool usable = (entry->ifa_flags & IFF_RUNNING) != 0 && (entry->ifa_flags & IFF_LOOPBACK) == 0;
     if (!usable || address.empty() || mask.size() != address.size()) continue;
     // A second address may be labelled "eth0:1".
-    const std::string_view label = entry->ifa_name;
-    const std::string name(label.substr(0, label.find(':')));
+    const std::string name = device_of_nic(entry->ifa_name);
     const auto devices = list_folder(system_root() / "sys/class/net" / name / "device/infiniband");
     std::vector<int> subnet(address.size());
     for (std::size_t i = 0; i < address.size(); ++i) subnet[i] = address[i] & mask[i];
@@ -157,7 +157,7 @@ std::vector<std::string> nics_that_sent(const NicCounters& before, const NicCoun
 }
 
 void pin_nic(const std::string& nic) {
-  const std::string device = nic.substr(0, nic.find(':'));
+  const std::string device = device_of_nic(nic);
   const NicCounters known = read_nic_counters();
   if (!known.contains(device)) {
     throw Error(Failure::bad_input, fmt::format("--nic: this host has no \"{}\"", device),
