@@ -186,6 +186,17 @@ TEST(RdmaState, APortThatIsDownCountsOnlyIfAGpuNeedsIt) {
   EXPECT_EQ(state_of(host), "fail nic-port-degraded");
 }
 
+TEST(RdmaState, InAClusterPortsThatAreDownCountEvenIfMostAre) {
+  Host host = with_rdma(live_machine());
+  for (Nic& nic : host.nics | std::views::drop(1)) nic.ports = {{.infiniband = true}};
+  const auto warnings_among = [&](std::size_t hosts) {
+    const Result result{.hosts = std::vector(hosts, host), .ending = Ending::complete};
+    return std::ranges::count(judge(result, {}).findings, Code::nic_port_degraded, &Finding::code);
+  };
+  EXPECT_EQ(warnings_among(1), 0);
+  EXPECT_GT(warnings_among(2), 0);
+}
+
 Result like_hosts(int count) {
   Result result{.ending = Ending::complete};
   for (int number = 0; number < count; ++number) {

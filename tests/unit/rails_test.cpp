@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "core/base/error.hpp"
+#include "core/judge/rails/rail_findings.hpp"
 #include "core/judge/rails/rail_retests.hpp"
 #include "core/judge/verdict.hpp"
 #include "core/results/result_file.hpp"
@@ -53,6 +54,14 @@ class RailCluster {
               std::string(name(finding.code));
       for (const Part& part : finding.parts) text += " " + result.host(part.host).name + "/" + part.id;
     }
+    return text;
+  }
+
+  /// What the summary says was not checked.
+  std::string not_checked() const {
+    std::string text;
+    for (const Omission& omission : rail_omissions(result, rails_of(result, {})))
+      text += omission.brief + ";";
     return text;
   }
 
@@ -111,13 +120,50 @@ TEST(RailSchedule, AMessageFitsThePortUnlessTheRailIsFarSlower) {
   EXPECT_EQ(rail_message_size({}, {}), mebibytes(1));
 }
 
-TEST(RailVerdict, EvenRailsAndASlowRackGiveNoFinding) {
+TEST(RailVerdict, EvenRailsAndASlowRackGiveNoWarning) {
   EXPECT_EQ(RailCluster(8, 2, with_one_nic_at(3, 1, 43)).retested().blamed(), "");
   // The rack's two hosts are neither neighbours nor each other's far partner.
   const auto in_rack = [](int host) { return host == 0 || host == 5; };
   RailCluster racks(8, 2,
                     [&](int, int from, int to, bool) { return in_rack(from) == in_rack(to) ? 48 : 12; });
-  EXPECT_EQ(racks.retested().blamed(), "");
+  EXPECT_EQ(racks.retested().blamed(), "info slow-pair n0/mlx5_0 n1/mlx5_0");
+  EXPECT_EQ(racks.blamed({.floors = {.between_hosts = Bandwidth{20}}}), "warn slow-pair n0/mlx5_0 n1/mlx5_0");
+  racks.result.racks.emplace();
+  EXPECT_EQ(racks.blamed(), "");
+}
+
+TEST(RailVerdict, ASlowPathOfOneRailIsNamedIfItStaysSlowAlone) {
+  RailCluster cluster(
+      8, 2, [](int rail, int from, int to, bool) { return rail == 1 && from == 1 && to == 5 ? 12 : 48; });
+  EXPECT_EQ(cluster.blamed(), "");
+  EXPECT_EQ(cluster.retested().blamed(), "warn slow-pair n1/mlx5_1 n5/mlx5_1");
+  RailCluster oversubscribed(
+      8, 2, [](int, int from, int to, bool alone) { return from / 4 != to / 4 && !alone ? 12 : 48; });
+  EXPECT_EQ(oversubscribed.retested().blamed(), "");
+}
+
+TEST(RailVerdict, ARailWhoseProcessDidNotStartIsAWarning) {
+  RailCluster cluster(3, 2, with_one_nic_at(0, 0, 48));
+  std::erase_if(cluster.result.rails.flows, [](const RailFlow& flow) { return flow.rail == "mlx5_1"; });
+  RailPort& port = cluster.result.rails.ports.back();
+  port.left_out = "the GPU next to it is not in this run";
+  EXPECT_EQ(cluster.blamed(), "");
+  port.failed_to_start = true;
+  EXPECT_EQ(cluster.blamed(), "warn incomplete n2/mlx5_1");
+}
+
+TEST(RailVerdict, LowRatesDownNicsAndFullCountersAreNamedAsNotChecked) {
+  EXPECT_EQ(RailCluster(2, 1, with_one_nic_at(0, 0, 44)).not_checked(), "");
+  EXPECT_TRUE(RailCluster(2, 1, with_one_nic_at(0, 0, 31))
+                  .not_checked()
+                  .starts_with("why NIC mlx5_0 of every host reached only 31.0 GB/s"));
+  RailCluster cluster(3, 1, with_one_nic_at(0, 0, 48));
+  for (Host& host : cluster.result.hosts)
+    host.nics.push_back({.name = "mlx5_1", .rdma = true, .ports = {{.state = PortState::down}}});
+  EXPECT_EQ(cluster.not_checked(), "the RDMA NICs that are down: mlx5_1 of every host;");
+  cluster.result.rails.counts = {{{0}, "mlx5_0", PortCounter::symbol_errors, 255, 255},
+                                 {{1}, "mlx5_0", PortCounter::link_downed, 255, 255}};
+  EXPECT_NE(cluster.not_checked().find("new errors on mlx5_0 of n1,"), std::string::npos);
 }
 
 TEST(RailVerdict, ANicAtTwoThirdsFailsOnlyAfterARetestAlone) {
@@ -155,6 +201,11 @@ TEST(RailVerdict, ARailWithASlowerPortIsNotComparedWithTheOthers) {
   RailCluster cluster(4, 3, [](int rail, int, int, bool) { return rail == 2 ? 12 : 48; });
   for (Host& host : cluster.result.hosts) host.nics.back().port_rate = Bandwidth{12.5};
   EXPECT_EQ(cluster.retested().blamed(), "");
+  EXPECT_EQ(cluster.blamed({.floors = {.between_hosts = Bandwidth{20}}}), "");
+  // A port that is slow on one host only is no design.
+  cluster.result.hosts.front().nics.back().port_rate = Bandwidth{50};
+  EXPECT_NE(cluster.blamed({.floors = {.between_hosts = Bandwidth{20}}}).find("n1/mlx5_2"),
+            std::string::npos);
 }
 
 TEST(RailVerdict, AStorageNicIsComparedOnlyWithItsOwnRail) {

@@ -24,8 +24,9 @@ struct RailPort {
   HostIndex host;
   std::string nic;
   RailKind kind = RailKind::tcp;
-  std::string left_out;  ///< why it could not be tested; completes "…, because "
-  bool missing = false;  ///< it is left out because the host lacks an interface that most others have
+  std::string left_out;          ///< why it could not be tested; completes "…, because "
+  bool missing = false;          ///< it is left out because the host lacks an interface that most others have
+  bool failed_to_start = false;  ///< it is left out because its process failed or hung
   RunIndex run;
 
   bool operator==(const RailPort&) const = default;

@@ -82,6 +82,7 @@ void fields(auto visit, RailPort& port) {
   visit("kind", port.kind);
   visit("left_out", port.left_out, or_default);
   visit("missing", port.missing, or_default);
+  visit("failed_to_start", port.failed_to_start, or_default);
 }
 
 void fields(auto visit, PortCount& count) {

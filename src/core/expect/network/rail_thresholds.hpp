@@ -63,19 +63,21 @@ struct CounterLimit {
   const char* noun;
   std::uint64_t warn;
   std::optional<std::uint64_t> fail;
-  bool partner_can_cause = false;  ///< a healthy NIC counts these when the other end does not answer
+  std::optional<std::uint64_t> full;  ///< where InfiniBand's counter stops
+  bool partner_can_cause = false;     ///< a healthy NIC counts these when the other end does not answer
 };
 
 /// Any loss of the link is a fault, and 5 and 100 symbol errors are suspect and severe [nccl-doctor]. Any
 /// recovery makes the hardware suspect [NVIDIA/nccl, networking_troubleshooting.rst]. The limits on retries
-/// are estimates: a lossy RoCE fabric has a few whenever it is congested.
+/// are estimates: a lossy RoCE fabric has a few whenever it is congested. The counters' widths are those of
+/// Linux's drivers/infiniband/core/sysfs.c.
 inline constexpr std::array counter_limits{
-    CounterLimit{PortCounter::link_downed, "link flap", 1, 1},
-    CounterLimit{PortCounter::link_recoveries, "link retraining", 1, std::nullopt},
-    CounterLimit{PortCounter::symbol_errors, "symbol error", 5, 100},
-    CounterLimit{PortCounter::receive_errors, "damaged packet", 5, 100},
-    CounterLimit{PortCounter::sequence_errors, "lost packet", 1000, std::nullopt, true},
-    CounterLimit{PortCounter::ack_timeouts, "acknowledgement timeout", 10, std::nullopt, true},
+    CounterLimit{PortCounter::link_downed, "link flap", 1, 1, 0xff},
+    CounterLimit{PortCounter::link_recoveries, "link retraining", 1, std::nullopt, 0xff},
+    CounterLimit{PortCounter::symbol_errors, "symbol error", 5, 100, 0xffff},
+    CounterLimit{PortCounter::receive_errors, "damaged packet", 5, 100, 0xffff},
+    CounterLimit{PortCounter::sequence_errors, "lost packet", 1000, std::nullopt, std::nullopt, true},
+    CounterLimit{PortCounter::ack_timeouts, "acknowledgement timeout", 10, std::nullopt, std::nullopt, true},
 };
 
 }  // namespace gpulink::rail_thresholds

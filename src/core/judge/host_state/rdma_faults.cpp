@@ -41,7 +41,8 @@ std::string port_rate_in_words(const NicPort& port) {
                      port.lanes ? fmt::format(" ({}X)", *port.lanes) : "");
 }
 
-std::optional<Finding> degraded_port(const Host& host, const Nic& nic, const NicPort& port) {
+std::optional<Finding> degraded_port(const Evidence& evidence, const Nic& nic, const NicPort& port) {
+  const Host& host = evidence.host;
   std::vector<NicPort> better = sibling_ports(host, nic, port);
   const std::size_t all = better.size() + 1;
   std::erase_if(better, [&](const NicPort& other) {
@@ -58,17 +59,20 @@ std::optional<Finding> degraded_port(const Host& host, const Nic& nic, const Nic
           "Reseat or replace the cable, and check the switch's port; `mlxlink` and `ibstat` show the link."};
   const std::string subject = fmt::format("Port {} of {}", port.number, nic.name);
   // A rail that carries nothing is worse than one that has a single lane.
-  const bool lost_rail = port.state != PortState::active && outvoted && leaves_a_gpu_without(host, nic);
-  if (lost_rail && port.infiniband) finding.severity = Severity::fail;
+  const bool lost_rail = port.state != PortState::active && leaves_a_gpu_without(host, nic);
+  // A site may cable only some of its NICs, but that costs its jobs across hosts their speed too.
+  const bool partly_cabled = port.infiniband && !better.empty() && evidence.result.hosts.size() > 1;
+  if (lost_rail && outvoted && port.infiniband) finding.severity = Severity::fail;
   if (port.state == PortState::waiting && port.infiniband) {
     finding.message = subject + " has a link, but is not active.";
     finding.evidence = "No subnet manager has configured it.";
     finding.cost = "It carries no traffic.";
     finding.fix = "Check that a subnet manager runs on its fabric (sminfo).";
   } else if (port.state != PortState::active) {
-    if (!lost_rail) return std::nullopt;
+    if (!lost_rail || (!outvoted && !partly_cabled)) return std::nullopt;
     finding.message = subject + " is down, so a GPU has no NIC at its own switch.";
-    finding.evidence = fmt::format("Of {} such ports, {} are active.", all, better.size());
+    finding.evidence =
+        fmt::format("Of {} such ports, {} {} active.", all, better.size(), better.size() == 1 ? "is" : "are");
   } else if (outvoted) {
     // A split cable gives two lanes by design, but not one.
     if (port.infiniband && port.lanes == 1 && better.front().lanes > 1) finding.severity = Severity::fail;
@@ -172,7 +176,7 @@ std::vector<Finding> find_rdma_faults(const Evidence& evidence) {
   for (const Nic& nic : evidence.host.nics) {
     if (!nic.rdma) continue;
     for (const NicPort& port : nic.ports) {
-      if (const auto finding = degraded_port(evidence.host, nic, port)) findings.push_back(*finding);
+      if (const auto finding = degraded_port(evidence, nic, port)) findings.push_back(*finding);
     }
   }
   // A port that is down explains why a GPU has no NIC near it.

@@ -114,16 +114,27 @@ void add_missing_interfaces(const Result& result, const Rail& rail, std::vector<
   finding.fix = "Check its state with `ip address` and `ethtool`, and its cable.";
 }
 
+Finding failed_start_finding(const Result& result, const RailEnds& ends) {
+  Finding finding = blaming(Code::incomplete, Severity::warn, ends);
+  finding.message = fmt::format("The test of {} could not start.", nics_in_words(result, ends));
+  finding.evidence = fmt::format("Its process failed: {}.", ends.front()->port->left_out);
+  finding.cost = "A fault there would go unseen, and a job may fail to start in the same way.";
+  finding.fix = "Look for Xid messages in the kernel log (dmesg | grep -i xid), and repeat the check.";
+  return finding;
+}
+
 }  // namespace
 
 std::vector<Finding> find_rail_faults(const RunEvidence& run) {
   std::vector<Finding> findings;
   std::map<std::pair<HostIndex, CellStatus>, RailEnds> dead_by_host;
   std::map<RailKind, RailEnds> bypassed;
+  RailEnds unstarted;
   for (const Rail& rail : run.rails) {
     RailEnds dead;
     for (const RailEnd& end : rail.ends) {
       if (end.is_dead()) dead.push_back(&end);
+      if (end.port->failed_to_start && !end.measured()) unstarted.push_back(&end);
       if (end.state == RailState::bypassed && rail.kind != RailKind::tcp) bypassed[rail.kind].push_back(&end);
     }
     add_failed_pairs(run.result, rail, findings);
@@ -140,6 +151,7 @@ std::vector<Finding> find_rail_faults(const RunEvidence& run) {
     findings.push_back(
         rail_fault_finding(run.result, ends, gravest_fault_of(*ends.front()), "with any partner"));
   for (const auto& [kind, ends] : bypassed) findings.push_back(bypass_finding(run.result, ends));
+  if (!unstarted.empty()) findings.push_back(failed_start_finding(run.result, unstarted));
   return findings;
 }
 

@@ -12,6 +12,9 @@ namespace gpulink {
 /// The findings about slow NICs and rails, and those of the flows between ranks that they do not explain.
 std::vector<Finding> with_slow_rails(const RunEvidence& run, std::vector<Finding> between_ranks);
 
+/// Adds the slow paths between healthy NICs that a retest confirmed, and that no finding names yet.
+void add_slow_paths(const RunEvidence& run, std::vector<Finding>& findings);
+
 /// The NICs that were to be tested, but carried nothing, or not in the way that jobs use them.
 std::vector<Omission> rail_omissions(const Result& result, const std::vector<Rail>& rails);
 

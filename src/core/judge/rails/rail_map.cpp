@@ -104,18 +104,22 @@ std::optional<RailExpectation> expected_from_rails(const Rail& rail, const std::
   return RailExpectation{RailBasis::other_rails, usual, minimum};
 }
 
-std::optional<RailExpectation> expected_from_port(const Result& result, const RailEnd& end,
+std::optional<Bandwidth> limit_of_port(const Result& result, const RailPort& port) {
+  const Nic* nic = nic_of(result, port);
+  if (nic == nullptr) return std::nullopt;
+  return rate_through(result.host(port.host), *nic, port.kind == RailKind::rdma);
+}
+
+std::optional<RailExpectation> expected_from_port(const Result& result, const Rail& rail, const RailEnd& end,
                                                   const SiteMinimums& floors) {
   const RailKind kind = end.port->kind;
   if (kind == RailKind::nvlink) {
     return RailExpectation{RailBasis::port_rate, rail_thresholds::usual_between_trays,
                            rail_thresholds::least_between_trays};
   }
-  if (floors.between_hosts)
-    return RailExpectation{RailBasis::site, *floors.between_hosts, *floors.between_hosts};
-  const Nic* nic = nic_of(result, *end.port);
-  if (nic == nullptr) return std::nullopt;
-  const auto limit = rate_through(result.host(end.port->host), *nic, kind == RailKind::rdma);
+  if (const auto site = site_minimum_of(result, floors, rail, end))
+    return RailExpectation{RailBasis::site, *site, *site};
+  const auto limit = limit_of_port(result, *end.port);
   if (!limit) return std::nullopt;
   const double share = is_side_nic(result, *end.port) ? rail_thresholds::least_share_of_side_port
                                                       : rail_thresholds::least_share_of_port;
@@ -123,18 +127,6 @@ std::optional<RailExpectation> expected_from_port(const Result& result, const Ra
                          kind == RailKind::rdma
                              ? *limit * share
                              : std::min(*limit * hardware::tcp.share, hardware::tcp.at_most)};
-}
-
-/// Whether its fastest message could have reached the minimum, had its ranks not been kept off their CPUs.
-bool lacked_cpu_time(const Cell& cell, Bandwidth minimum) {
-  const auto waits = cell.cpu_waits.get();
-  const Seconds best = cell.time.min;
-  if (!waits || best <= Seconds{}) return false;
-  const auto loss_by = [&](const CpuWait& wait) {
-    return std::min(best * wait.share, Seconds{wait.pause_s} * rail_thresholds::pauses_of_best_message);
-  };
-  const Seconds loss = std::max(loss_by(waits->sender), loss_by(waits->receiver));
-  return loss > best * rail_thresholds::least_starved_share && best - loss <= cell.flow.bytes / minimum;
 }
 
 struct Shortfall {
@@ -205,7 +197,8 @@ void judge_rail(const Result& result, const SiteMinimums& floors, const std::vec
   const auto from_rails = expected_from_rails(rail, all);
   for (RailEnd& end : rail.ends) {
     std::vector<RailExpectation> expectations;
-    if (const auto from_port = expected_from_port(result, end, floors)) expectations.push_back(*from_port);
+    if (const auto from_port = expected_from_port(result, rail, end, floors))
+      expectations.push_back(*from_port);
     if (from_hosts.contains(end.port_rate)) expectations.push_back(from_hosts.at(end.port_rate));
     if (from_rails && !is_side_nic(result, *end.port)) expectations.push_back(*from_rails);
     std::ranges::sort(expectations, {}, &RailExpectation::minimum);
@@ -233,6 +226,32 @@ bool Rail::is_everywhere(RailState state) const {
   const auto having = std::ranges::count(ends, state, &RailEnd::state);
   return having > std::ranges::count_if(ends, &RailEnd::starved) &&
          having + std::ranges::count(ends, RailState::untested, &RailEnd::state) == std::ssize(ends);
+}
+
+bool lacked_cpu_time(const Cell& cell, Bandwidth minimum) {
+  const auto waits = cell.cpu_waits.get();
+  const Seconds best = cell.time.min;
+  if (!waits || best <= Seconds{}) return false;
+  const auto loss_by = [&](const CpuWait& wait) {
+    return std::min(best * wait.share, Seconds{wait.pause_s} * rail_thresholds::pauses_of_best_message);
+  };
+  const Seconds loss = std::max(loss_by(waits->sender), loss_by(waits->receiver));
+  return loss > best * rail_thresholds::least_starved_share && best - loss <= cell.flow.bytes / minimum;
+}
+
+std::optional<Bandwidth> usual_rate_of_port(const Result& result, const RailPort& port) {
+  const auto limit = limit_of_port(result, port);
+  return limit ? std::optional(*limit * rail_thresholds::usual_share_of_port) : std::nullopt;
+}
+
+std::optional<Bandwidth> site_minimum_of(const Result& result, const SiteMinimums& floors, const Rail& rail,
+                                         const RailEnd& end) {
+  if (!floors.between_hosts || is_side_nic(result, *end.port)) return std::nullopt;
+  const auto could_reach_it = [&](const Nic& nic) { return nic.port_rate >= floors.between_hosts; };
+  const bool slower_by_design = end.port_rate && end.port_rate < floors.between_hosts &&
+                                fastest_port_of(rail) < floors.between_hosts &&
+                                std::ranges::any_of(result.host(end.port->host).nics, could_reach_it);
+  return slower_by_design ? std::nullopt : floors.between_hosts;
 }
 
 std::vector<Rail> rails_of(const Result& result, const SiteMinimums& floors) {

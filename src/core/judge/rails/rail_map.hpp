@@ -72,4 +72,14 @@ struct Rail {
 /// Each rail of each run, with each host's measured and expected bandwidth. It points into the result.
 std::vector<Rail> rails_of(const Result& result, const SiteMinimums& floors);
 
+/// What a healthy NIC should reach at its port's rate, or at that of a narrower PCIe link.
+std::optional<Bandwidth> usual_rate_of_port(const Result& result, const RailPort& port);
+
+/// The site's minimum between hosts. It is not meant for a NIC for storage or management.
+std::optional<Bandwidth> site_minimum_of(const Result& result, const SiteMinimums& floors, const Rail& rail,
+                                         const RailEnd& end);
+
+/// Whether its fastest message could have reached the minimum, had its ranks not been kept off their CPUs.
+bool lacked_cpu_time(const Cell& cell, Bandwidth minimum);
+
 }  // namespace gpulink

@@ -5,6 +5,7 @@
 
 #include "core/expect/network/rail_thresholds.hpp"
 #include "core/judge/rails/rail_ends.hpp"
+#include "core/judge/rails/slow_paths.hpp"
 
 namespace gpulink {
 namespace {
@@ -73,7 +74,8 @@ std::vector<RailRetest> rail_retests(const Result& result, const SiteMinimums& f
   // Every host's first suspect comes before any host's second.
   std::multimap<int, RailRetest> by_urgency;
   std::map<HostIndex, int> suspects_of_host;
-  for (const Rail& rail : rails_of(result, floors)) {
+  const std::vector<Rail> rails = rails_of(result, floors);
+  for (const Rail& rail : rails) {
     const bool everywhere = std::ranges::none_of(rail.ends, is_healthy_end);
     std::size_t suspects = 0;
     for (std::size_t i = 0; i < rail.ends.size(); ++i) {
@@ -87,6 +89,11 @@ std::vector<RailRetest> rail_retests(const Result& result, const SiteMinimums& f
       const int urgency = suspects_of_host[end.port->host]++;
       for (RailRetest& retest : retests_of_end(rail, i)) by_urgency.emplace(urgency, std::move(retest));
     }
+  }
+  for (const SlowPath& path : slow_paths_of(result, floors, rails)) {
+    const Cell& cell = path.flow->cell;
+    if (cell.contended())
+      by_urgency.emplace(0, RailRetest{path.rail->name, cell.flow.source.host, cell.flow.destination.host});
   }
   std::vector<RailRetest> retests;
   for (auto& [urgency, retest] : by_urgency) {

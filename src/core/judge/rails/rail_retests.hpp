@@ -15,7 +15,7 @@ struct RailRetest {
   bool operator==(const RailRetest&) const = default;
 };
 
-/// The flows to measure alone before a NIC is blamed. None has been measured alone yet.
+/// The flows to measure alone before a NIC or a path is blamed. None has been measured alone yet.
 std::vector<RailRetest> rail_retests(const Result& result, const SiteMinimums& floors);
 
 }  // namespace gpulink

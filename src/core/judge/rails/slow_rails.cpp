@@ -153,6 +153,7 @@ std::vector<Finding> with_slow_rails(const RunEvidence& run, std::vector<Finding
                                [&](const Finding& own) { return explains_finding(run.result, own, other); });
   });
   std::ranges::move(between_ranks, std::back_inserter(findings));
+  add_slow_paths(run, findings);
   add_starved_rails(run.result, run.rails, findings);
   return findings;
 }

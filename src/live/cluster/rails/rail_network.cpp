@@ -62,8 +62,11 @@ void RailNetwork::start() {
     awaited.erase(process);
   };
   await(std::set(awaited), take, [&] { return awaited.empty(); });
-  for (const auto& [process, cause] : ended_)
-    seats_[static_cast<std::size_t>(process.value)].port.left_out = cause;
+  for (const auto& [process, cause] : ended_) {
+    RailPort& port = seats_[static_cast<std::size_t>(process.value)].port;
+    port.left_out = cause;
+    port.failed_to_start = true;
+  }
 }
 
 void RailNetwork::tell(Rank process, const RankMessage& message) {
