@@ -8,6 +8,7 @@
 #include "core/expect/layout_rules.hpp"
 #include "core/model/route.hpp"
 #include "core/place/order.hpp"
+#include "core/plan/shared_uplink.hpp"
 
 namespace gpulink {
 namespace {
@@ -84,7 +85,7 @@ TensorGroup GroupFinder::assess(const std::vector<GpuIndex>& gpus) const {
   const std::optional<Bandwidth> by_copies = nvlink_rate_by_copies(host_, rates_, group.gpus);
   if (group.ring.peer_access != false)
     nvlinks = nvlinks_of_group(host_, group.gpus, by_copies.value_or(layout_rules::assumed_nvlink));
-  HostLinks inside = nvlinks.value_or(HostLinks{group.ring.bandwidth});
+  HostLinks inside = nvlinks.value_or(HostLinks{pcie_ring_bandwidth(host_, group)});
   if (nvlinks) inside.ring = inside.ring * nvlink_health(group.gpus);
   const CollectiveLinks links{.ranks = static_cast<int>(gpus.size()), .inside = inside};
   const bool speed_known = nvlinks ? nvlinks_of_group(host_, group.gpus, by_copies).has_value()

@@ -6,6 +6,7 @@
 #include "core/expect/expectation.hpp"
 #include "core/expect/gpu_models.hpp"
 #include "core/place/locality.hpp"
+#include "core/plan/shared_uplink.hpp"
 
 namespace gpulink {
 namespace {
@@ -43,8 +44,8 @@ std::optional<AllReduce> estimate_all_reduce(const Host& host, const Group& grou
     return std::nullopt;
   if (std::ranges::any_of(group.gpus, [&](GpuIndex gpu) { return may_hide_nvlinks(gpu_at(host, gpu)); }))
     return std::nullopt;
-  CollectiveLinks links{ranks, hosts,
-                        nvlinks_of_group(host, group.gpus).value_or(HostLinks{group.ring.bandwidth})};
+  CollectiveLinks links{
+      ranks, hosts, nvlinks_of_group(host, group.gpus).value_or(HostLinks{pcie_ring_bandwidth(host, group)})};
   if (hosts > 1) {
     const auto network = network_of_group(host, group, hosts);
     if (!network) return std::nullopt;

@@ -6,6 +6,7 @@
 #include "core/expect/expectation.hpp"
 #include "core/place/locality.hpp"
 #include "core/plan/questions.hpp"
+#include "core/plan/shared_uplink.hpp"
 
 namespace gpulink {
 
@@ -160,6 +161,11 @@ Appraisal appraise(const Survey& survey, const Workload& workload) {
   appraisal.path = over_nvlink ? "NVLink" : weakest_path_of(host, groups.front());
   if (over_nvlink && nvlink_count(host, a, b) == 0)
     appraisal.bottleneck += "; an all-reduce avoids this link and uses NVLink";
+  if (const auto uplink = limiting_uplink(host, groups.front());
+      uplink && appraisal.all_reduce && !over_nvlink) {
+    appraisal.path = fmt::format("a {} uplink that {} GPUs share", describe_link(uplink->link), uplink->gpus);
+    appraisal.bottleneck = appraisal.path + " on their way through host memory";
+  }
   if (workload.hosts > 1) add_network_limit(workload, appraisal);
   if (appraisal.all_reduce && workload.bytes && workload.step) {
     const Seconds exchange = appraisal.all_reduce->time(*workload.bytes);

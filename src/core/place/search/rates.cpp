@@ -14,9 +14,6 @@ namespace {
 constexpr double share_through_cpu = 0.76;
 /// NCCL assumes a sixth less for P2P through an Intel CPU [NVIDIA/nccl, src/graph].
 constexpr double share_between_nodes = 0.69;
-/// CUDA overlaps the two halves of a staged copy. Published runs of p2pBandwidthLatencyTest read 10-11, 18-22
-/// and 42 GB/s on PCIe 3.0, 4.0 and 5.0 x16.
-constexpr double share_staged = 0.65;
 
 /// Fills in a rate for every link that has none. It assumes slow links, but NVLink stays faster than PCIe.
 Host with_assumed_rates(Host host) {

@@ -17,6 +17,11 @@ constexpr auto names_of(RateBasis /*tag*/) {
   return std::array{"assumed", "estimated", "measured"};
 }
 
+/// The typical fraction of a PCIe link's nominal rate for a copy through host memory.
+/// CUDA overlaps the two halves of a staged copy. Published runs of p2pBandwidthLatencyTest read 10-11, 18-22
+/// and 42 GB/s on PCIe 3.0, 4.0 and 5.0 x16.
+constexpr double share_staged = 0.65;
+
 /// The bandwidth of a large copy that runs alone on its route, in the slower of the two directions.
 struct Rate {
   Bandwidth bandwidth;
