@@ -97,6 +97,13 @@ TEST_F(Advises, LayoutsThatDoNotHoldTheModelAreDropped) {
     EXPECT_EQ(machine.gpulink({"advise", "--model-size", size}).status, 2) << size;
 }
 
+TEST_F(Advises, GpusStayIdleOnlyIfTheModelLeavesRoom) {
+  const std::string box = bridged(3, "[[1, 2]]");
+  EXPECT_EQ(best({box, "--model-size", "70GB"}), "2x1 [1,2]");
+  EXPECT_EQ(layouts({box, "--model-size", "90GB"}).at(0)["order"].size(), 3U);
+  EXPECT_EQ(layouts({box, "--model-size", "70GB", "--for", "torchrun"}).at(0)["order"].size(), 3U);
+}
+
 TEST_F(Advises, MixedCardsAreGroupedByModelAndOnlyLlamaCppSplitsByMemory) {
   const std::string box = described(
       "cpu = 'milan'\n[[socket]]\nslots = [{gpu = 'RTX A6000'}, {gpu = 'RTX A5000'}, {gpu = 'RTX A6000'}, "
@@ -208,6 +215,25 @@ TEST(AdviceOnState, BrokenP2pIsAvoidedAndOnlyThenDisabled) {
   EXPECT_EQ(forced[1]["command"].back(), "--disable-custom-all-reduce");
   const json llama = answer(machine, {"advise", "result.jsonl", "--visible", "0,1", "--for", "llama.cpp"});
   EXPECT_TRUE(says(llama["layouts"][0]["reason"], "GGML_CUDA_NO_PEER_COPY"));
+  const json all = answer(machine, {"advise", "--measured", "result.jsonl", "-n", "4"})["layouts"][0];
+  EXPECT_EQ(all["order"].size(), 4U);
+  EXPECT_EQ(all["environment"]["NCCL_P2P_DISABLE"], "1");
+
+  ASSERT_EQ(machine.gpulink({"check", "--gpus", "0,1", "-o", "pair.jsonl"}).status, 1);
+  const json untested = answer(machine, {"advise", "--measured", "pair.jsonl"})["layouts"][0];
+  EXPECT_EQ(untested["order"].dump(), "[2,3]");
+  EXPECT_EQ(untested["environment"]["NCCL_P2P_DISABLE"], "1");
+}
+
+TEST(AdviceOnState, NvlinksOnWhichNcclWorkedStayOn) {
+  json paths;
+  for (const char* pair : {"0<>2", "0<>3", "1<>2", "1<>3"})
+    paths[pair] = {{"fault", "flip"}, {"only", "nccl"}};
+  const Machine machine("bridged-pairs", json{{"paths", paths}}.dump());
+  ASSERT_EQ(machine.gpulink({"check", "--nccl", "-o", "result.jsonl"}).status, 1);
+  const json best = answer(machine, {"advise", "--measured", "result.jsonl"})["layouts"][0];
+  EXPECT_EQ(best["tensor_parallel"], 2);
+  EXPECT_EQ(best["environment"]["NCCL_P2P_LEVEL"], "NVL");
 }
 
 TEST(AdviceOnState, AMeasuredAllReduceReplacesTheEstimate) {

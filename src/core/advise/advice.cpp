@@ -17,14 +17,21 @@
 namespace gpulink {
 namespace {
 
-/// If P2P alone makes so many GPUs fail that no two are left, they are used without it.
+bool needs_more_than(const Host& host, const std::vector<GpuIndex>& gpus, const AdviceRequest& request) {
+  const auto room = room_for_weights(host, gpus);
+  return request.gpus.value_or(1) > gpus.size() || (request.model && room && *room < request.model->weights);
+}
+
+/// If P2P alone makes so many GPUs fail that too few are left, they are used without it.
 Availability usable_gpus(const Survey& survey, const Experience& experience, const AdviceRequest& request) {
   const auto available = [&](const Criteria& criteria) {
     const Availability now = find_available(survey.host, criteria);
     return request.include_busy ? overlooking(overlooking(now, Obstacle::busy), Obstacle::reserved) : now;
   };
   Availability healthy = available(survey.criteria);
-  if (healthy.free.size() >= std::min<std::size_t>(2, request.gpus.value_or(2))) return healthy;
+  if (healthy.free.size() >= std::min<std::size_t>(2, request.gpus.value_or(2)) &&
+      !needs_more_than(survey.host, healthy.free, request))
+    return healthy;
   Criteria lenient = survey.criteria;
   for (const P2pTrouble& trouble : experience.p2p_troubles) {
     for (const GpuIndex gpu : trouble.gpus) {
@@ -54,10 +61,7 @@ void leave_out_weak_gpus(const Host& host, const Experience& experience, const A
     if (!why.empty()) strong.excluded.push_back({gpu, Obstacle::unusable, why});
     return !why.empty();
   });
-  const auto room = room_for_weights(host, strong.free);
-  const bool needed = request.gpus.value_or(1) > strong.free.size() ||
-                      (request.model && room && *room < request.model->weights);
-  if (!needed) availability = std::move(strong);
+  if (!needs_more_than(host, strong.free, request)) availability = std::move(strong);
 }
 
 std::string exclusions_and_remedy(const Availability& availability) {

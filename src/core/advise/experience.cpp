@@ -63,16 +63,19 @@ void add_pasted_all_reduces(const Result& result, const HostMatch& match, Experi
 struct FailedCopies {
   std::vector<GpuIndex> with_p2p;
   std::vector<GpuIndex> otherwise;
+  bool p2p_passed = false;  ///< between some other GPUs
 };
 
 FailedCopies failed_copies(const Result& result, HostIndex index) {
   FailedCopies failed;
   for (const Cell& cell : result.cells) {
     const Flow& flow = cell.flow;
-    if (!cell.is_fault() || flow.crosses_hosts() || flow.source.host != index) continue;
+    if (flow.crosses_hosts() || flow.source.host != index) continue;
     const bool p2p = flow.path == Path::peer &&
                      !may_hide_nvlinks(gpu_at(result.host(index), flow.source.gpu())) &&
                      nvlink_count(result.host(index), flow.source.gpu(), flow.destination.gpu()) == 0;
+    failed.p2p_passed = failed.p2p_passed || (p2p && cell.status == CellStatus::ok);
+    if (!cell.is_fault()) continue;
     for (const Endpoint& end : {flow.source, flow.destination}) {
       if (end.is_gpu()) (p2p ? failed.with_p2p : failed.otherwise).push_back(end.gpu());
     }
@@ -90,6 +93,19 @@ bool nccl_works_only_without_p2p(const Result& result, HostIndex host) {
     cured = cured || (trial.p2p_disabled && trial.status == CellStatus::ok);
   }
   return failed && cured;
+}
+
+/// Whether NCCL was tried with P2P between pairs of GPUs with NVLink, and worked for all of them.
+bool nccl_works_on_nvlink(const Result& result, HostIndex host) {
+  bool tried = false;
+  for (const NcclTrial& trial : result.nccl_trials) {
+    if (!is_trial_of(trial, host) || trial.p2p_disabled || trial.gpus.size() != 2 ||
+        nvlink_count(result.host(host), trial.gpus.front().gpu(), trial.gpus.back().gpu()) == 0)
+      continue;
+    if (trial.status != CellStatus::ok) return false;
+    tried = true;
+  }
+  return tried;
 }
 
 /// Whether P2P alone can be its cause.
@@ -174,16 +190,19 @@ void Experience::add(const JudgedResult& judged, const HostMatch& match) {
   staged_copies.merge(best_copies(result, match, Path::staged));
   const FailedCopies failed = failed_copies(result, match.host);
   failing_without_p2p.merge(matched_gpus(match, failed.otherwise));
+  // The usual cause is a setting of the whole machine, which would hit the untested GPUs too.
+  const bool everywhere = !failed.p2p_passed && failed.otherwise.empty();
   if (!failed.with_p2p.empty())
-    p2p_troubles.push_back(
-        {matched_gpus(match, failed.with_p2p), PcieClass::pix, false, "P2P copies over PCIe failed"});
+    p2p_troubles.push_back({everywhere ? all_matched_gpus(match) : matched_gpus(match, failed.with_p2p),
+                            PcieClass::pix, false, "P2P copies over PCIe failed"});
   if (std::ranges::any_of(host.pasted.stopped_benchmarks, &StoppedBenchmark::in_p2p))
     p2p_troubles.push_back(
         {all_matched_gpus(match), PcieClass::pix, false, "a benchmark stopped in its P2P copies"});
   const bool nccl_cured = nccl_works_only_without_p2p(result, match.host);
   if (nccl_cured)
-    p2p_troubles.push_back(
-        {all_matched_gpus(match), PcieClass::pix, true, "NCCL failed with P2P and worked without it"});
+    p2p_troubles.push_back({all_matched_gpus(match), PcieClass::pix,
+                            !nccl_works_on_nvlink(result, match.host),
+                            "NCCL failed with P2P and worked without it"});
   for (const Finding& finding : judged.findings) {
     const bool elsewhere = !finding.hosts.empty() && std::ranges::count(finding.hosts, match.host) == 0;
     if (finding.severity == Severity::info || finding.accepted || elsewhere) continue;

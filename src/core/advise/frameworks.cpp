@@ -79,7 +79,8 @@ constexpr auto framework_table = std::to_array<FrameworkTraits>({
     {"torchrun", false, false, torchrun_command,
      "Replace SCRIPT with your program. torchrun only starts the ranks, so the program must form the groups, "
      "as "
-     "init_device_mesh(\"cuda\", (PP, TP)) does. Training needs several times the memory of the weights."},
+     "init_device_mesh(\"cuda\", (PP, TP)) does. Training needs several times the memory of the weights.",
+     "", true},
 });
 static_assert(framework_table.size() == names_of(Framework{}).size());
 

@@ -18,6 +18,7 @@ struct FrameworkTraits {
   std::vector<std::string> (*command)(const Layout&) = nullptr;
   std::string_view usage;    ///< sentences on what the user must still do
   std::string_view own_p2p;  ///< sentences on P2P copies that no setting of NCCL turns off
+  bool trains = false;       ///< it needs several times the memory of the weights
 };
 
 /// Without a framework, what vLLM and SGLang have in common, and no command.

@@ -101,14 +101,20 @@ class LayoutSearch {
     return framework_->custom_all_reduce && why_no_custom_all_reduce(layout) ? 0.45 * size : size;
   }
 
+  /// Only if these GPUs are known to hold the model with room to spare, and no number was asked for.
+  bool may_leave_gpus_idle(const std::vector<GpuIndex>& gpus) const {
+    const auto room = room_for_weights(*host_, gpus);
+    if (request_->gpus || !request_->model || !room || framework_->trains) return false;
+    const double filled =
+        static_cast<double>(request_->model->weights.count) / static_cast<double>(room->count);
+    return filled * layout_rules::usable_memory_share <= layout_rules::tight_memory_share;
+  }
+
   std::tuple<bool, bool, double, std::size_t> merit(const Layout& layout) const {
     const std::vector<GpuIndex> gpus = layout.order();
     const bool runs_most_models = framework_->one_split_mode ? layout.tensor_parallel() == 1
                                                              : std::has_single_bit(layout.tensor_parallel());
-    // A layout that leaves GPUs idle is as good only if the model is known to fit, and no number was asked
-    // for.
-    const bool large_enough =
-        gpus.size() == most_ || (!request_->gpus && request_->model && room_for_weights(*host_, gpus));
+    const bool large_enough = gpus.size() == most_ || may_leave_gpus_idle(gpus);
     return {runs_most_models, large_enough, worth_of_groups(layout), gpus.size()};
   }
 
