@@ -82,10 +82,8 @@ TEST_F(Plans, TheConclusionGivesTheRealCause) {
     return answer(machine, arguments)["conclusion"].get<std::string>();
   };
   EXPECT_TRUE(says(conclusion({"plan", "geforce-8", "bridged-pairs"}),
-                   "over a PCIe 4.0 x16 uplink that 2 GPUs share for the 8 GPUs of #1"));
-  EXPECT_TRUE(
-      says(conclusion({"plan", "two-islands", "--cpu", "genoa", "--gpu", "RTX 4090", "--gpu", "RTX A6000"}),
-           "reach about 21.7 GB/s, but only #2 is known to have P2P"));
+                   "#2 (bridged-pairs) with 4 GPUs and #1 (geforce-8) with 8 GPUs reach about 21.7 GB/s, but "
+                   "only #2 is known to have P2P"));
   EXPECT_EQ(conclusion({"plan", "bridged-pairs", "--hosts", "2"}),
             "The bandwidth for this job is unknown, because the input shows no NIC with its port rate for #1 "
             "(bridged-pairs).");
@@ -137,12 +135,14 @@ TEST_F(Plans, ADesktopHasFewLanes) {
 TEST_F(Plans, GpusWithoutP2pShareTheUplinkOfTheirSwitch) {
   const auto bus_with = [&](const std::string& gpu, const std::string& slots) {
     std::ofstream(machine.file("box.toml"))
-        << "[machine]\ngpu = '" << gpu << "'\ncpu = 'genoa'\n[[socket]]\nslots = [" << slots << "]\n";
+        << "[machine]\ngpu = '" << gpu << "'\ncpu = 'milan'\n[[socket]]\nslots = [" << slots << "]\n";
     return compared({"box.toml"})[0]["all_reduce"]["bus_gb_per_s"].get<double>();
   };
   const std::string four = "'gpu', 'gpu', 'gpu', 'gpu'";
-  EXPECT_NEAR(bus_with("RTX 4090", "[" + four + "]"), bus_with("RTX 4090", four) / 4, 0.01);
   EXPECT_GE(bus_with("RTX A6000", "[" + four + "]"), bus_with("RTX A6000", four));
+  const double direct = bus_with("RTX 4090", four);
+  EXPECT_NEAR(bus_with("RTX 4090", "[" + four + "]"), direct / 4, 0.01);
+  EXPECT_TRUE(says(machine.gpulink({"plan", "box.toml"}).out, "a PCIe 4.0 x16 uplink that 4 GPUs share"));
 }
 
 TEST_F(Plans, TheNetworkLimitsAJobOnSeveralHosts) {
