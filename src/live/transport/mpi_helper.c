@@ -7,6 +7,7 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 _Static_assert(sizeof(MPI_Request) <= sizeof(GpulinkRequest), "a request must fit");
 
@@ -77,12 +78,23 @@ static int describe(int code, char* text) {
   return outcome;
 }
 
+static int finish(void) {
+#ifdef MPICH_VERSION
+  // Over UCX's TCP, a rank that finishes first stops answering the others, which then hang. So no rank may
+  // answer another's closing message before it has sent its own.
+  const struct timespec quiet = {.tv_nsec = 100000000};
+  MPI_Barrier(MPI_COMM_WORLD);
+  nanosleep(&quiet, NULL);
+#endif
+  return MPI_Finalize();
+}
+
 static int abort_job(int status) {
   return MPI_Abort(MPI_COMM_WORLD, status);
 }
 
 const GpulinkMpi GPULINK_MPI_SYMBOL = {start, start_send, start_receive, test,
-                                       probe, describe,   MPI_Finalize,  abort_job};
+                                       probe, describe,   finish,        abort_job};
 
 static int publish(const char* key, const char* text) {
   return MPI_Publish_name(key, MPI_INFO_NULL, text);
