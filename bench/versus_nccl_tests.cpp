@@ -82,8 +82,13 @@ struct Bench {
     const json output = json::parse(timed.output);
     if (output.at("provenance") != "measured") throw std::runtime_error("gpulink's results are simulated");
     samples[name + " seconds"].push_back(timed.seconds);
-    for (const json& row : output.at("nccl"))
-      samples[name + " " + row.at("bytes").dump()].push_back(row.at("bus_gb_per_s"));
+    for (const json& row : output.at("nccl")) {
+      const std::string key = name + " " + row.at("bytes").dump();
+      const double bus = row.at("bus_gb_per_s");
+      samples[key].push_back(bus);
+      samples[key + " by mean"].push_back(bus * row.at("median_s").get<double>() /
+                                          row.at("mean_s").get<double>());
+    }
     return output.at("nccl").at(0);
   }
 
@@ -98,8 +103,9 @@ struct Bench {
     const std::string theirs = fmt::format("peer {}", bytes);
     const double difference = median(ours) / median(theirs) - 1;
     const bool met = std::abs(difference) <= allowed_difference;
-    fmt::print("{:<8}{:>6} MiB {:>20} {:>20} {:>+7.1f}% {}\n", name, bytes >> 20U, spread(ours),
-               spread(theirs), difference * 100, met ? "met" : "MISSED");
+    fmt::print("{:<8}{:>6} MiB {:>20} {:>20} {:>+7.1f}% {:<7}{:>+7.1f}%\n", name, bytes >> 20U, spread(ours),
+               spread(theirs), difference * 100, met ? "met" : "MISSED",
+               (median(ours + " by mean") / median(theirs) - 1) * 100);
     return met;
   }
 };
@@ -121,7 +127,8 @@ bool compare(Bench bench, const std::filesystem::path& site) {
                                   "--sizes", fmt::format("{}:{}", largest / 4, largest)});
   }
   fmt::print("Measured: medians and ranges of {} interleaved runs.\n", bench.runs);
-  fmt::print("{:<18} {:>20} {:>20}\n", "bus GB/s", "gpulink", "nccl-tests");
+  // gpulink reports its median time, and nccl-tests its mean. The last column compares the two means.
+  fmt::print("{:<18} {:>20} {:>20} {:>23}\n", "bus GB/s", "gpulink", "nccl-tests", "by mean");
   bool all_met = bench.compare_bandwidth("check", largest);
   for (std::uint64_t bytes = largest / 4; bytes <= largest; bytes *= 2)
     all_met = bench.compare_bandwidth("measure", bytes) && all_met;
