@@ -219,8 +219,8 @@ TEST(UnusedNics, AreCountedAndNamedBrieflyOnAnyCluster) {
     const std::string text = omissions_in_brief(with_eight_rails(hosts).result);
     EXPECT_NE(text.find(std::to_string(5 * hosts) + " NICs"), std::string::npos) << text;
     for (int rail = 0; rail < 8; ++rail)
-      EXPECT_EQ(text.find("mlx5_" + std::to_string(rail)) != std::string::npos, rail >= 2 && rail < 7)
-          << text;
+      EXPECT_EQ(text.find("mlx5_" + std::to_string(rail)) != std::string::npos, rail >= 2) << text;
+    EXPECT_NE(text.find("down: mlx5_7 of every host"), std::string::npos) << text;
     EXPECT_LT(text.size(), 250U);
   }
 }
