@@ -136,7 +136,8 @@ class ClusterAcceptance {
 
   Step within_hosts() const {
     const Schedule schedule = plan_check(result_.hosts.front(), gpus_of(1)).schedule;
-    return {"Within the hosts", schedule.size(), processes_of_a_host(queues_of_a_check), guess_duration(schedule, {})};
+    return {"Within the hosts", schedule.size(), processes_of_a_host(queues_of_a_check),
+            guess_duration(schedule, {})};
   }
 
   Step all_reduce() const {
@@ -163,7 +164,8 @@ class ClusterAcceptance {
         connected_.insert({{static_cast<int>(from)}, {static_cast<int>(to)}});
     }
     const std::size_t rounds = turns.size() * gpus_per_host + 1;
-    return {"Rails", rounds, processes_of_a_host(queues_of_a_rail) + cost("nccl-load") + cost("nccl-pair") * turns.size(),
+    return {"Rails", rounds,
+            processes_of_a_host(queues_of_a_rail) + cost("nccl-load") + cost("nccl-pair") * turns.size(),
             rail_round(rail_sampling) * rounds};
   }
 
