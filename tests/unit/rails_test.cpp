@@ -140,6 +140,10 @@ TEST(RailVerdict, ASlowPathOfOneRailIsNamedIfItStaysSlowAlone) {
   RailCluster oversubscribed(
       8, 2, [](int, int from, int to, bool alone) { return from / 4 != to / 4 && !alone ? 12 : 48; });
   EXPECT_EQ(oversubscribed.retested().blamed(), "");
+  RailCluster both(
+      8, 2, [](int rail, int from, int to, bool) { return from == 1 && to == 5 ? 22 - rail * 7 : 48; });
+  EXPECT_EQ(both.retested().blamed({.floors = {.between_hosts = Bandwidth{20}}}),
+            "warn slow-pair n1/mlx5_1 n5/mlx5_1");
 }
 
 TEST(RailVerdict, ARailWhoseProcessDidNotStartIsAWarning) {
@@ -202,6 +206,13 @@ TEST(RailVerdict, ARailWithASlowerPortIsNotComparedWithTheOthers) {
   for (Host& host : cluster.result.hosts) host.nics.back().port_rate = Bandwidth{12.5};
   EXPECT_EQ(cluster.retested().blamed(), "");
   EXPECT_EQ(cluster.blamed({.floors = {.between_hosts = Bandwidth{20}}}), "");
+  RailCluster at_gpus = cluster;
+  for (Host& host : at_gpus.result.hosts) {
+    host.gpus.push_back({.index = GpuIndex{0}});
+    host.nics.back().classes[GpuIndex{0}] = PcieClass::pix;
+  }
+  EXPECT_NE(at_gpus.blamed({.floors = {.between_hosts = Bandwidth{20}}}).find("n1/mlx5_2"),
+            std::string::npos);
   // A port that is slow on one host only is no design.
   cluster.result.hosts.front().nics.back().port_rate = Bandwidth{50};
   EXPECT_NE(cluster.blamed({.floors = {.between_hosts = Bandwidth{20}}}).find("n1/mlx5_2"),
@@ -219,6 +230,9 @@ TEST(RailVerdict, AStorageNicIsComparedOnlyWithItsOwnRail) {
     return cluster.retested().blamed();
   };
   EXPECT_EQ(blamed_with([](int rail, int, int, bool) { return rail == 1 ? 18 : 48; }), "");
+  EXPECT_EQ(blamed_with(
+                [](int rail, int from, int to, bool) { return rail == 1 && from == 0 && to == 2 ? 12 : 48; }),
+            "info slow-pair n0/mlx5_1 n2/mlx5_1");
   EXPECT_EQ(blamed_with(with_one_nic_at(2, 1, 18)), "fail slow-host n2/mlx5_1");
   EXPECT_EQ(blamed_with([](int rail, int, int, bool) { return rail == 1 ? 0 : 48; }),
             "info timeout n0/mlx5_1 n1/mlx5_1 n2/mlx5_1 n3/mlx5_1");

@@ -95,17 +95,21 @@ bool nccl_works_only_without_p2p(const Result& result, HostIndex host) {
   return failed && cured;
 }
 
-/// Whether NCCL was tried with P2P between pairs of GPUs with NVLink, and worked for all of them.
-bool nccl_works_on_nvlink(const Result& result, HostIndex host) {
-  bool tried = false;
+/// Whether NCCL's P2P failed for some pair of GPUs without NVLink, and was tried and worked on NVLink. A
+/// fault that needs more than two ranks spares every pair, and says nothing of NVLink.
+bool nccl_fails_only_on_pcie(const Result& result, HostIndex host) {
+  bool worked_on_nvlink = false;
+  bool failed_on_pcie = false;
   for (const NcclTrial& trial : result.nccl_trials) {
-    if (!is_trial_of(trial, host) || trial.p2p_disabled || trial.gpus.size() != 2 ||
-        nvlink_count(result.host(host), trial.gpus.front().gpu(), trial.gpus.back().gpu()) == 0)
-      continue;
-    if (trial.status != CellStatus::ok) return false;
-    tried = true;
+    if (!is_trial_of(trial, host) || trial.p2p_disabled || trial.gpus.size() != 2) continue;
+    const bool linked =
+        nvlink_count(result.host(host), trial.gpus.front().gpu(), trial.gpus.back().gpu()) > 0;
+    const bool worked = trial.status == CellStatus::ok;
+    if (linked && !worked) return false;
+    worked_on_nvlink = worked_on_nvlink || linked;
+    failed_on_pcie = failed_on_pcie || !worked;
   }
-  return tried;
+  return worked_on_nvlink && failed_on_pcie;
 }
 
 /// Whether P2P alone can be its cause.
@@ -201,7 +205,7 @@ void Experience::add(const JudgedResult& judged, const HostMatch& match) {
   const bool nccl_cured = nccl_works_only_without_p2p(result, match.host);
   if (nccl_cured)
     p2p_troubles.push_back({all_matched_gpus(match), PcieClass::pix,
-                            !nccl_works_on_nvlink(result, match.host),
+                            !nccl_fails_only_on_pcie(result, match.host),
                             "NCCL failed with P2P and worked without it"});
   for (const Finding& finding : judged.findings) {
     const bool elsewhere = !finding.hosts.empty() && std::ranges::count(finding.hosts, match.host) == 0;

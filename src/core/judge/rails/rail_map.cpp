@@ -8,6 +8,7 @@
 #include "core/expect/network/network_expectation.hpp"
 #include "core/expect/network/network_thresholds.hpp"
 #include "core/expect/network/rail_thresholds.hpp"
+#include "core/judge/host_state/state_facts.hpp"
 #include "core/judge/rails/rail_ends.hpp"
 
 namespace gpulink {
@@ -247,10 +248,13 @@ std::optional<Bandwidth> usual_rate_of_port(const Result& result, const RailPort
 std::optional<Bandwidth> site_minimum_of(const Result& result, const SiteMinimums& floors, const Rail& rail,
                                          const RailEnd& end) {
   if (!floors.between_hosts || is_side_nic(result, *end.port)) return std::nullopt;
+  const Host& host = result.host(end.port->host);
+  if (const Nic* own = nic_of(result, *end.port); own && own->rdma && is_beside_a_gpu(host, *own))
+    return floors.between_hosts;
   const auto could_reach_it = [&](const Nic& nic) { return nic.port_rate >= floors.between_hosts; };
   const bool slower_by_design = end.port_rate && end.port_rate < floors.between_hosts &&
                                 fastest_port_of(rail) < floors.between_hosts &&
-                                std::ranges::any_of(result.host(end.port->host).nics, could_reach_it);
+                                std::ranges::any_of(host.nics, could_reach_it);
   return slower_by_design ? std::nullopt : floors.between_hosts;
 }
 

@@ -89,7 +89,8 @@ std::vector<SlowPath> slow_paths_of(const Result& result, const SiteMinimums& fl
       for (const RailFlow* flow : sender.flows) {
         auto path = as_slow_path(result, floors, rail, sender, *flow);
         if (!path) continue;
-        path->only_this_rail = is_faster_on_another_rail(rail, *flow, rails);
+        path->only_this_rail =
+            !is_side_nic(result, *sender.port) && is_faster_on_another_rail(rail, *flow, rails);
         // The test of the uplinks judges what all rails have in common.
         if (path->only_this_rail || !result.racks) paths.push_back(*path);
       }
@@ -104,7 +105,9 @@ std::vector<SlowPath> slow_paths_of(const Result& result, const SiteMinimums& fl
 
 void add_slow_paths(const RunEvidence& run, std::vector<Finding>& findings) {
   bool shared_limit_named = std::ranges::count(findings, Code::slow_network, &Finding::code) > 0;
-  for (const SlowPath& path : slow_paths_of(run.result, run.site.floors, run.rails)) {
+  std::vector<SlowPath> paths = slow_paths_of(run.result, run.site.floors, run.rails);
+  std::ranges::stable_sort(paths, std::greater{}, &SlowPath::under_site_minimum);
+  for (const SlowPath& path : paths) {
     const Flow& flow = path.flow->cell.flow;
     const auto names_the_pair = [&](const Finding& other) {
       return other.code == Code::slow_pair && std::ranges::count(other.hosts, flow.source.host) > 0 &&
