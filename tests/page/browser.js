@@ -122,6 +122,8 @@ async function savedByFirefox(button) {
 }
 
 async function savedByChromium(button) {
+  // Chromium silently drops the eleventh download within a second.
+  await pause(110);
   const [download] = await Promise.all([button.page().waitForEvent("download"), button.click()]);
   return [download.suggestedFilename(), await download.path()];
 }
